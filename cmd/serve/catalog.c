@@ -364,7 +364,5 @@ bool entry_is_on_gpu(const ModelEntry *entry)
 
 Span entry_language(const ModelEntry *entry, LanguagePair named, Side side)
 {
-    const TableName *own = &entry->options->translator.dictionary.name;
-    const char *name = side == SOURCE ? own->source_language : own->target_language;
-    return named.name[side].size ? named.name[side] : span_of(name ? name : "");
+    return (named.name[side].size ? named : given_languages(&entry->options->translator.dictionary)).name[side];
 }

@@ -105,12 +105,6 @@ static PairSet *add_set(PairTable *pairs, int model, bool is_default)
     return &pairs->sets[pairs->set_count++];
 }
 
-static const char *given_language(const TranslatorOptions *options, Side side)
-{
-    const TableName *name = &options->dictionary.name;
-    return side == SOURCE ? name->source_language : name->target_language;
-}
-
 /* The pair of a request that names none. `languages` is zero for a model that could not be opened. */
 static void add_default(PairTable *pairs, int model, const TranslatorOptions *options, const Languages *languages)
 {
@@ -120,8 +114,9 @@ static void add_default(PairTable *pairs, int model, const TranslatorOptions *op
     PairSet *set = add_set(pairs, model, true);
     for (Side side = SOURCE; side < SIDE_COUNT; side++) {
         const Side naming = languages->prompts[TARGET].count ? side : SOURCE;
-        if (given_language(options, side))
-            add_spelling(pairs, &set->sides[side], given_language(options, side), true);
+        const Span given = given_languages(&options->dictionary).name[side];
+        if (given.size)
+            add_spelling(pairs, &set->sides[side], given.data, true);
         else if (chosen.side[naming])
             add_prompt(pairs, &set->sides[side], &languages->prompts[naming], chosen.side[naming], side);
     }
@@ -145,8 +140,9 @@ static void add_prompted(PairTable *pairs, int model, const TranslatorOptions *o
     const Prompts *targets = &languages->prompts[SOURCE];
     for (int i = 0; i < targets->count && !languages->reads_tags; i++)
         add_prompt(pairs, &set->sides[SOURCE], targets, &targets->items[i], TARGET);
-    if (given_language(options, SOURCE))
-        add_spelling(pairs, &set->sides[SOURCE], given_language(options, SOURCE), true);
+    const Span source = given_languages(&options->dictionary).name[SOURCE];
+    if (source.size)
+        add_spelling(pairs, &set->sides[SOURCE], source.data, true);
 }
 
 /* A dictionary, a glossary or a prefix ties a model to one pair. */

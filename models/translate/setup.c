@@ -52,10 +52,15 @@ bool translator_setup_check(const TranslatorSetup *setup, Error *err)
     return true;
 }
 
-LanguagePair languages_for_model(const DictionaryOptions *options, const Languages *languages)
+LanguagePair given_languages(const DictionaryOptions *options)
 {
     const char *source = options->name.source_language, *target = options->name.target_language;
-    const LanguagePair given = {{span_of(source ? source : ""), span_of(target ? target : "")}};
+    return (LanguagePair){{span_of(source ? source : ""), span_of(target ? target : "")}};
+}
+
+LanguagePair languages_for_model(const DictionaryOptions *options, const Languages *languages)
+{
+    const LanguagePair given = given_languages(options);
     return options->name.path || options->glossary ? languages_among_columns(languages, given) : given;
 }
 

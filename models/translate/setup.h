@@ -42,5 +42,7 @@ bool translator_setup_check(const TranslatorSetup *setup, Error *err);
 bool translator_setup_load(const TranslatorSetup *setup, LoadedTranslator *loaded, Error *err);
 void translator_unload(LoadedTranslator *loaded);
 
-/* What -src_lang and -tgt_lang ask of the model. */
+/* -src_lang and -tgt_lang as they were typed; one that was not is empty. */
+LanguagePair given_languages(const DictionaryOptions *options);
+/* What they ask of the model. */
 LanguagePair languages_for_model(const DictionaryOptions *options, const Languages *languages);
