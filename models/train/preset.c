@@ -17,7 +17,7 @@ typedef struct PresetSize {
 
 static const PresetSize sizes[PRESET_COUNT] = {
     {"tiny", 128, 8000, 16000, 450000, 4},
-    {"small", 256, 16000, 100000, 1500000, 8},
+    {"small", 256, 16000, 100000, 1500000, 16},
     {"base", 512, 32000, 1000000},
 };
 
@@ -41,10 +41,11 @@ typedef enum Condition {
     VALIDATED = 1 << 15,
     SAVED = 1 << 16,
     NO_BLEU = 1 << 17,
-    RAW_TEXT = 1 << 18,
-    REVERSIBLE = 1 << 19, /* one vocabulary, and no prefix or language token that ties a pair to its direction */
-    DROPOUT = 1 << 20,    /* at the end of the run, without which two passes over a pair are equal */
-    RUNS_MUON = 1 << 21,  /* whether it is new or the -train_from file's */
+    NOISY = 1 << 18,        /* a new model on raw text, which gets text noise */
+    REVERSIBLE = 1 << 19,   /* one vocabulary, and no prefix or language token that ties a pair to its direction */
+    DROPOUT = 1 << 20,      /* at the end of the run, without which two passes over a pair are equal */
+    RUNS_MUON = 1 << 21,    /* whether it is new or the -train_from file's */
+    ENOUGH_PAIRS = 1 << 22, /* for the usual batch size */
 } Condition;
 
 /* How a row's value follows the size of the corpus: see divisor_for and growth_for. */
@@ -79,12 +80,12 @@ static const Row rows[] = {
     {"attention_dropout",        {"0",           "0",           "0.1"},         NEW_DROPOUT},
     {"label_smoothing",          {"0.1",         "0.1",         "0.1"}},
 
-    {"uppercase_ratio",          {"0.1",         "0.07",        "0.07"},        NEW_MODEL | RAW_TEXT},
-    {"titlecase_ratio",          {"0.03",        "0.03",        "0.03"},        NEW_MODEL | RAW_TEXT},
-    {"drop_stop_ratio",          {"0.2",         "0.2",         "0.2"},         NEW_MODEL | RAW_TEXT},
-    {"typo_ratio",               {"0.05",        "0.05",        "0.05"},        NEW_MODEL | RAW_TEXT},
-    {"join_ratio",               {"0.02",        "0.02",        "0.02"},        NEW_MODEL | RAW_TEXT},
-    {"copy_ratio",               {"0.08",        "0.02",        "0.01"},        NEW_MODEL | RAW_TEXT},
+    {"uppercase_ratio",          {"0.1",         "0.07",        "0.07"},        NOISY},
+    {"titlecase_ratio",          {"0.03",        "0.03",        "0.03"},        NOISY},
+    {"drop_stop_ratio",          {"0.2",         "0.2",         "0.2"},         NOISY},
+    {"typo_ratio",               {"0.05",        "0.05",        "0.05"},        NOISY},
+    {"join_ratio",               {"0.02",        "0.02",        "0.02"},        NOISY},
+    {"copy_ratio",               {"0.08",        "0.02",        "0.01"},        NOISY},
 
     {"batch_type",               {"tokens",      "tokens",      "tokens"}},
     {"batch_size",               {"4096",        "4096",        "4096"},        .scaling = AS_COUNT},
@@ -111,8 +112,10 @@ static const Row rows[] = {
     {"consistency_weight",       {"2",           NULL,          NULL},          NEW_MODEL | LINEAR | DROPOUT},
     {"consistency_in_decay",     {"true",        NULL,          NULL},          NEW_MODEL | LINEAR | DROPOUT},
 
-    /* The other optimisers need several times as many steps as Muon. */
-    {"train_steps",              {"4400",        "12000",       NULL},          RUNS_MUON, GROWS},
+    /* Text noise slows a tiny model's learning, but a small corpus has epochs to spare. The other optimisers need
+     * several times as many steps as Muon. */
+    {"train_steps",              {"6600",        NULL,          NULL},          MUON | NOISY | ENOUGH_PAIRS, GROWS},
+    {"train_steps",              {"4400",        "6000",        NULL},          RUNS_MUON, GROWS},
     {"train_steps",              {"20000",       "100000",      "200000"},      .scaling = AS_COUNT},
     {"average_decay",            {"0",           "0",           "0"},           LINEAR},
     {"average_decay",            {"0.001",       "0.0005",      "0.0001"}},
@@ -133,6 +136,27 @@ static bool has_one_vocabulary(const Dataset *dataset)
 {
     const Codec *codec = dataset_codec(dataset);
     return vocab_equal(codec_vocab(codec, SOURCE), codec_vocab(codec, TARGET));
+}
+
+/* A quarter of the pairs gets half the steps of half the size, which is as many epochs. Under noam, halving the rate
+ * and the warm-up too lowers the peak by the root of 2, as suits such a batch. Muon keeps all its steps, which are few:
+ * on a small corpus, half as many score over 2 BLEU less. */
+static int divisor_for(const PresetSize *preset, const Dataset *dataset)
+{
+    enum { MAX_DIVISOR = 8 };
+    const int64_t pairs = training_size(dataset, UNIT_SENTENCES);
+    int divisor = 1;
+    while (divisor < MAX_DIVISOR && pairs * divisor * divisor < preset->min_pairs)
+        divisor *= 2;
+    return divisor;
+}
+
+/* A larger corpus gets about as many epochs as the usual one, up to a size at which a larger preset is the better use
+ * of the time. */
+static int growth_for(const PresetSize *preset, const Dataset *dataset)
+{
+    const int64_t tokens = training_size(dataset, UNIT_TOKENS);
+    return (int)MIN(MAX((tokens + preset->usual_tokens / 2) / preset->usual_tokens, 1), preset->max_growth);
 }
 
 static unsigned conditions_of(const TrainDefaults *defaults)
@@ -173,7 +197,8 @@ static unsigned conditions_of(const TrainDefaults *defaults)
         {VALIDATED, dataset_has_validation(dataset)},
         {SAVED, defaults->store->keep_checkpoint != 0},
         {NO_BLEU, !defaults->valid_metrics},
-        {RAW_TEXT, defaults->wants_text_noise},
+        {NOISY, !start && defaults->wants_text_noise},
+        {ENOUGH_PAIRS, divisor_for(&sizes[defaults->preset], dataset) == 1},
         {DROPOUT, stages_value(&config->spec.dropout, INT64_MAX) > 0},
         {REVERSIBLE, has_one_vocabulary(dataset) && !codec_has_prompts(dataset_codec(dataset))},
     };
@@ -181,27 +206,6 @@ static unsigned conditions_of(const TrainDefaults *defaults)
     for (size_t i = 0; i < COUNT_OF(checks); i++)
         conditions |= checks[i].holds ? checks[i].condition : 0;
     return conditions;
-}
-
-/* A quarter of the pairs gets half the steps of half the size, which is as many epochs. Under noam, halving the rate
- * and the warm-up too lowers the peak by the root of 2, as suits such a batch. Muon keeps all its steps, which are few:
- * on a small corpus, half as many score over 2 BLEU less. */
-static int divisor_for(const PresetSize *preset, const Dataset *dataset)
-{
-    enum { MAX_DIVISOR = 8 };
-    const int64_t pairs = training_size(dataset, UNIT_SENTENCES);
-    int divisor = 1;
-    while (divisor < MAX_DIVISOR && pairs * divisor * divisor < preset->min_pairs)
-        divisor *= 2;
-    return divisor;
-}
-
-/* A larger corpus gets about as many epochs as the usual one, up to a size at which a larger preset is the better use
- * of the time. */
-static int growth_for(const PresetSize *preset, const Dataset *dataset)
-{
-    const int64_t tokens = training_size(dataset, UNIT_TOKENS);
-    return (int)MIN(MAX((tokens + preset->usual_tokens / 2) / preset->usual_tokens, 1), preset->max_growth);
 }
 
 /* A Transformer has one width, so the first that was given stands for the rest. */

@@ -30,14 +30,13 @@ def split(pairs: Sequence[Sequence[str]], parts: int, folder: Path) -> int:
     return len(sets["train"])
 
 
-def measure(setting: Setting, preset: str, languages: str, count: int, pieces: int, *options: Argument) -> Table:
+def measure(setting: Setting, preset: str, languages: str, count: int, pieces: int) -> Table:
     folder, data = setting.scratch, setting.scratch / "data"
     text: list[Argument] = ["-train_src", folder / "train.src", "-train_tgt", folder / "train.tgt"]
     text += ["-valid_src", folder / "val.src", "-valid_tgt", folder / "val.tgt"]
     ferry("preprocess", *text, "-subword_size", pieces, "-share_vocab", "-save_data", data)
-    if setting.quick:
-        options = ("-train_steps", 4, "-batch_size", 500)
-    run = ferry("train", "-preset", preset, "-data", data, "-save_model", folder / "m", "-seed", setting.seed, *options)
+    brief = ("-train_steps", 4, "-batch_size", 500) if setting.quick else ()
+    run = ferry("train", "-preset", preset, "-data", data, "-save_model", folder / "m", "-seed", setting.seed, *brief)
     best = run.matches(r"Translate with .* -model (.*)")[-1][1][1]
 
     def bleu(part: str) -> str:
@@ -61,4 +60,4 @@ def russian(setting: Setting) -> Table:
 def german(setting: Setting) -> Table:
     pairs = [line.split("\t") for line in read_lines(setting.data, "tatoeba/en-de.tsv")]
     count = split(pairs[:: 100 if setting.quick else 1], 100, setting.scratch)
-    return measure(setting, "small", "English-German", count, 16000, "-train_steps", 3000)
+    return measure(setting, "small", "English-German", count, 16000)

@@ -68,12 +68,15 @@ choose "${tiny[@]}" -data cramped
 holds err "The data has a small vocabulary."
 
 # A corpus of more tokens gets more steps, up to a limit. Without a validation set, -time_budget leaves their number.
+planned_steps() {
+    ok train -preset tiny "${narrow[@]}" -batch_size 300 -threads 1 -keep_checkpoint 0 -time_budget 0.1s "$@"
+    sed -n 's/.* chose .* -train_steps \([0-9]*\) .*/\1/p' err
+}
 steps_for() {
     seq 16000 | awk -v words="$1" '{ line = $1; for (i = 1; i < words; i++) line = line " w"; print line }' >many
     ok preprocess -train_src many -train_tgt many -src_seq_length 200 -tgt_seq_length 200 -skip_corpus_checks \
         -save_data many -overwrite -threads 1
-    ok train -preset tiny -data many "${narrow[@]}" -batch_size 300 -threads 1 -keep_checkpoint 0 -time_budget 0.1s
-    sed -n 's/.* chose .* -train_steps \([0-9]*\) .*/\1/p' err
+    planned_steps -data many
 }
 equal "$(steps_for 40) $(steps_for 45) $(steps_for 140)" "4400 8800 17600"
 
@@ -231,3 +234,8 @@ mv noisy_step_4.pt unbroken.pt
 refused 1 "another -uppercase_ratio" "${noisy[@]}" -save_model noisy -no_text_noise
 ok "${noisy[@]}" -save_model noisy -threads 2
 same_files noisy_step_4.pt unbroken.pt
+
+# The noise gets more steps, unless the corpus is small.
+seq 16000 | tr 0-9 a-j | sed 's/.*/A &./' >prose
+ok preprocess -train_src prose -train_tgt prose -skip_corpus_checks -share_vocab -subword_size 300 -save_data prose
+equal "$(planned_steps -data prose) $(planned_steps -data prose -no_text_noise) $(planned_steps -data raw)" "6600 4400 4400"
