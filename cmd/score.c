@@ -57,7 +57,7 @@ static bool open_inputs(Inputs *inputs, const Settings *settings, Error *err)
         const char *path = i < systems ? settings->predictions.items[i] : settings->references.items[i - systems];
         from_stdin += strcmp(path, "-") == 0;
         if (from_stdin > 1)
-            return fail_usage(err, "only one of -pred and -ref can be standard input");
+            return fail_usage(err, "only one file of -pred and -ref can be standard input");
         inputs->readers[i] = lines_open_as(path, &reading, err);
         if (!inputs->readers[i])
             return false;

@@ -30,4 +30,4 @@ holds out "tokenize = zh"
 
 seq 3 >three
 refused 1 'three has 3 lines' score -pred half three -ref ref
-refused 2 'only one of -pred and -ref' score -pred - - -ref ref <half
+refused 2 'only one file of -pred and -ref' score -pred - - -ref ref <half

@@ -62,6 +62,6 @@ refused 1 'empty: there is no line to score' score -pred empty -ref empty
 refused 1 'latin1: line 2: invalid UTF-8' score -pred three -ref latin1
 refused 1 'latin1: line 2: invalid UTF-8' score -pred latin1 -ref three
 refused 1 'missing' score -pred three -ref three missing
-refused 2 'only one of -pred and -ref' score -pred - -ref - <three
+refused 2 'only one file of -pred and -ref' score -pred - -ref - <three
 refused 2 'ja-mecab' score -pred three -ref three -tokenize ja-mecab
 equal "$(cat out)" ''
