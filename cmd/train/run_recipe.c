@@ -128,6 +128,11 @@ static bool try_checkpoint(TrainSettings *settings, const Arguments *arguments, 
                           "%s is from ferry 0.1.0, which had other presets; to continue its run, add -%s and the other "
                           "flags under \"A preset's run of 0.1.0\" in CHANGELOG.md",
                           path, missing);
+    /* The default number of steps would replace the plan, and might call an unfinished run finished. */
+    if (saved->run.plan.budget > 0 && !settings->time_budget && !option_given(arguments, "train_steps"))
+        return fail_usage(err,
+                          "%s is from a run with -time_budget %.9gs; give that again, or -train_steps in its place",
+                          path, saved->run.plan.budget);
     defaults_log(&defaults, "The run keeps its defaults:");
     return true;
 }

@@ -48,6 +48,7 @@ typedef struct RunPlan {
     double budget;      /* seconds; 0 for none */
     int64_t step_limit; /* -train_steps */
     double decay_fraction;
+    int64_t patience; /* -early_stopping if that began the decay, and otherwise 0 */
 
     FinalDecay decay;      /* with a budget, zero until it begins */
     int64_t patience_from; /* early stopping counts validations from this step: those since the run was extended */

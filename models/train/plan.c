@@ -36,7 +36,7 @@ int64_t plan_warmup_cut(const TrainConfig *config, const OptimizerConfig *optimi
 void plan_open(RunPlan *plan, const TrainConfig *config, int64_t step)
 {
     if (plan->budget == config->time_budget && plan->step_limit == config->train_steps &&
-        plan->decay_fraction == config->decay_fraction)
+        plan->decay_fraction == config->decay_fraction && (!plan->patience || plan->patience == config->early_stopping))
         return;
     /* The rate rises again, so the model will be worse than its best for a while. */
     if (plan_is_decaying(plan, step - 1))
@@ -44,6 +44,7 @@ void plan_open(RunPlan *plan, const TrainConfig *config, int64_t step)
     plan->budget = config->time_budget;
     plan->step_limit = config->train_steps;
     plan->decay_fraction = config->decay_fraction;
+    plan->patience = 0;
     plan->decay = plan->budget > 0 ? (FinalDecay){0} : decay_up_to(plan, plan->step_limit);
     plan->out_of_time = plan->budget > 0 && step > 0 && plan->seconds_used >= plan->budget;
 }
@@ -85,12 +86,13 @@ void plan_update(RunPlan *plan, int64_t warmup_steps, int64_t step, Timing timin
                 plan->decay.last_step);
 }
 
-bool plan_decay_now(RunPlan *plan, int64_t step)
+bool plan_decay_now(RunPlan *plan, int64_t step, int patience)
 {
     if (plan_is_decaying(plan, step) || plan->decay_fraction >= 1)
         return false;
     const int64_t last = llround(fmin((double)step / (1 - plan->decay_fraction), MAX_STEPS));
     plan->decay = (FinalDecay){step, plan->step_limit ? MIN(last, plan->step_limit) : last};
+    plan->patience = patience;
     return true;
 }
 

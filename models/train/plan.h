@@ -17,13 +17,13 @@ typedef struct Timing {
 int64_t plan_warmup_cut(const TrainConfig *config, const OptimizerConfig *optimizer, int64_t steps);
 
 /* For a run that starts or resumes after `step`. Another budget, step limit or decay fraction discards the decay, but
- * not what has been measured. */
+ * not what has been measured. So does another patience, if early stopping began it. */
 void plan_open(RunPlan *plan, const TrainConfig *config, int64_t step);
 /* With a budget, after a step, with `seconds_used` up to date. It may cut a warm-up of `warmup_steps` short, begin the
  * final decay or end the run. */
 void plan_update(RunPlan *plan, int64_t warmup_steps, int64_t step, Timing timing);
 /* For early stopping: begins the decay after `step`, with its usual share of the shorter run. False if it has begun. */
-bool plan_decay_now(RunPlan *plan, int64_t step);
+bool plan_decay_now(RunPlan *plan, int64_t step, int patience);
 
 /* Whether the step after `step` is part of the decay. */
 bool plan_is_decaying(const RunPlan *plan, int64_t step);

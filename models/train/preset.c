@@ -42,14 +42,14 @@ typedef enum Condition {
     SAVED = 1 << 16,
     NO_BLEU = 1 << 17,
     NOISY = 1 << 18,        /* a new model on raw text, which gets text noise */
-    REVERSIBLE = 1 << 19,   /* one vocabulary, and no prefix or language token that ties a pair to its direction */
+    REVERSIBLE = 1 << 19,   /* one vocabulary, no prefix or language token, and more than a single pass */
     DROPOUT = 1 << 20,      /* at the end of the run, without which two passes over a pair are equal */
     RUNS_MUON = 1 << 21,    /* whether it is new or the -train_from file's */
     ENOUGH_PAIRS = 1 << 22, /* for the usual batch size */
 } Condition;
 
 /* How a row's value follows the size of the corpus: see divisor_for and growth_for. */
-typedef enum Scaling { FIXED, AS_RATE, AS_COUNT, AS_INTERVAL, GROWS } Scaling;
+typedef enum Scaling { FIXED, AS_RATE, AS_COUNT, AS_STEPS, GROWS } Scaling;
 
 typedef struct Row {
     const char *option;
@@ -116,16 +116,16 @@ static const Row rows[] = {
      * several times as many steps as Muon. */
     {"train_steps",              {"6600",        NULL,          NULL},          MUON | NOISY | ENOUGH_PAIRS, GROWS},
     {"train_steps",              {"4400",        "6000",        NULL},          RUNS_MUON, GROWS},
-    {"train_steps",              {"20000",       "100000",      "200000"},      .scaling = AS_COUNT},
+    {"train_steps",              {"20000",       "100000",      "200000"},      .scaling = AS_STEPS},
     {"average_decay",            {"0",           "0",           "0"},           LINEAR},
     {"average_decay",            {"0.001",       "0.0005",      "0.0001"}},
-    {"save_checkpoint_steps",    {"800",         "1000",        "4000"},        SAVED, AS_INTERVAL},
+    {"save_checkpoint_steps",    {"800",         "1000",        "4000"},        SAVED, AS_STEPS},
     {"keep_checkpoint",          {NULL,          "5",           "5"}},
-    {"valid_steps",              {"400",         "500",         "2000"},        VALIDATED, AS_INTERVAL},
+    {"valid_steps",              {"400",         "500",         "2000"},        VALIDATED, AS_STEPS},
     {"early_stopping",           {"10",          "10",          "10"},          VALIDATED},
-    {"keep_best",                {"1",           "1",           "1"},           VALIDATED | SAVED},
     /* A new model's translations go on improving after its perplexity has begun to rise, and so does its accuracy. */
     {"best_metric",              {"accuracy",    "accuracy",    "accuracy"},    NEW_MODEL | NO_BLEU},
+    {"early_stopping_criteria",  {"accuracy",    "accuracy",    "accuracy"},    NEW_MODEL | VALIDATED},
 
     {"beam_size",                {"5",           "5",           "4"}},
     {"length_penalty",           {"patient_avg", "patient_avg", "patient_avg"}},
@@ -200,7 +200,8 @@ static unsigned conditions_of(const TrainDefaults *defaults)
         {NOISY, !start && defaults->wants_text_noise},
         {ENOUGH_PAIRS, divisor_for(&sizes[defaults->preset], dataset) == 1},
         {DROPOUT, stages_value(&config->spec.dropout, INT64_MAX) > 0},
-        {REVERSIBLE, has_one_vocabulary(dataset) && !codec_has_prompts(dataset_codec(dataset))},
+        {REVERSIBLE,
+         has_one_vocabulary(dataset) && !codec_has_prompts(dataset_codec(dataset)) && !config->batches.single_pass},
     };
     unsigned conditions = 0;
     for (size_t i = 0; i < COUNT_OF(checks); i++)
@@ -238,7 +239,7 @@ static double scaled_value(const TrainDefaults *defaults, const Row *row, bool r
     const double value = strtod(row->values[defaults->preset], NULL);
     if (row->scaling == GROWS)
         return value * growth_for(preset, defaults->dataset);
-    if (row->scaling == AS_INTERVAL && runs_muon)
+    if (row->scaling == AS_STEPS && runs_muon)
         return value;
     const double divided = value / divisor_for(preset, defaults->dataset);
     return row->scaling == AS_RATE ? divided : floor(divided);

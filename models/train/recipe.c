@@ -156,24 +156,16 @@ RecipeKind recipe_choose(const TrainDefaults *defaults)
     return fine_tunes || start->pretrained ? RECIPE_FINE_TUNING : RECIPE_PLAIN;
 }
 
-/* The usual default, 1, is SGD's. With no schedule to scale it down, Adam learns nothing at that rate. */
-static void set_adam_rate(TrainDefaults *defaults)
+/* The usual default, 1, is SGD's. With no schedule to scale it down, Adam and Adafactor learn nothing at that rate.
+ * These are their papers' rates. */
+static void set_plain_rate(TrainDefaults *defaults)
 {
     const TrainConfig *config = defaults->config;
-    if (config->optimizer.type == OPTIMIZER_ADAM && has_plain_rate(&config->optimizer) &&
+    const bool is_adam = config->optimizer.type == OPTIMIZER_ADAM;
+    if ((is_adam || config->optimizer.type == OPTIMIZER_ADAFACTOR) && has_plain_rate(&config->optimizer) &&
         uses_optimizer_options(config, defaults->start))
-        defaults_set(defaults, "learning_rate", "0.001");
-    defaults_log(defaults, "Adam without a schedule takes");
-}
-
-/* Nor does Adafactor, and no preset has a rate for it. This is its paper's. */
-static void set_adafactor_rate(TrainDefaults *defaults)
-{
-    const TrainConfig *config = defaults->config;
-    if (config->optimizer.type == OPTIMIZER_ADAFACTOR && has_plain_rate(&config->optimizer) &&
-        uses_optimizer_options(config, defaults->start))
-        defaults_set(defaults, "learning_rate", "0.01");
-    defaults_log(defaults, "Adafactor without a schedule takes");
+        defaults_set(defaults, "learning_rate", is_adam ? "0.001" : "0.01");
+    defaults_log(defaults, is_adam ? "Adam without a schedule takes" : "Adafactor without a schedule takes");
 }
 
 /* For a run whose preset, if any, has no row for them. They suit `tiny` on Multi30k, and have not been tuned for
@@ -254,16 +246,15 @@ static void settle_for_command(TrainDefaults *defaults)
 
 void recipe_apply(TrainDefaults *defaults)
 {
-    settle_steps(defaults);
-    defaults_log(defaults, "-time_budget takes");
+    settle_steps(defaults); /* before the rest, for a heading of its own */
+    defaults_log(defaults, "-time_budget lifts the limit on steps, with");
     settle_for_command(defaults);
     if (fine_tunes(defaults)) {
         set_fine_tuning(defaults);
     } else {
         if (defaults->preset != PRESET_NONE)
             preset_apply(defaults);
-        set_adam_rate(defaults);
-        set_adafactor_rate(defaults);
+        set_plain_rate(defaults);
         set_muon_recipe(defaults);
     }
     set_linear_warmup(defaults);

@@ -67,11 +67,16 @@ static void apply_plan(Schedule *s)
     s->state->optimizer.warmup_cut = s->config->warmup_cut ? s->config->warmup_cut : plan->warmup_cut;
 }
 
-/* When `cause` has just begun the final decay: logs the flags that give the same weights without it. */
+/* When `cause` has just begun the final decay: logs the flags that give the same weights without it. No flags do for a
+ * run that was extended, since it has had another decay. */
 static void log_plan(const Schedule *s, const char *cause)
 {
     const Optimizer *optimizer = &s->state->optimizer;
     const int64_t step = optimizer->step, last = schedule_last_step(s);
+    if (s->state->run.plan.patience_from) {
+        log_info("The plan for %s ends at step %" PRId64 ".", cause, last);
+        return;
+    }
     AUTO(buffer_free) Buffer flags = {0};
     buffer_printf(&flags, "-train_steps %" PRId64 " -decay_fraction %.9g", last, (double)(last - step) / (double)last);
     if (optimizer->warmup_cut || plan_warmup_cut(s->config, &optimizer->config, last))
@@ -85,7 +90,7 @@ static void log_plan(const Schedule *s, const char *cause)
 
 void schedule_decay_early(Schedule *s)
 {
-    if (!plan_decay_now(&s->state->run.plan, s->state->optimizer.step))
+    if (!plan_decay_now(&s->state->run.plan, s->state->optimizer.step, s->config->early_stopping))
         return;
     apply_plan(s);
     log_plan(s, "-early_stopping");

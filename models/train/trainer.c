@@ -59,7 +59,7 @@ static bool is_finished(const Trainer *t)
 
 static const char *option_that_finished(const Trainer *t)
 {
-    if (stopped_early(t))
+    if (stopped_early(t) || t->state.run.plan.patience)
         return "-early_stopping";
     return schedule_reached_train_steps(&t->schedule) || t->config->time_budget <= 0 ? "-train_steps" : "-time_budget";
 }
@@ -368,19 +368,29 @@ static bool run_and_save(Trainer *t, Error *err)
                                                              : "starts again, as nothing is saved");
 }
 
+/* How many of the steps left are multiples of `every`, or the last one; -1 if that is not known. */
+static int64_t times_due(const Trainer *t, int64_t every)
+{
+    const int64_t last = t->config->train_steps;
+    if (is_finished(t))
+        return 0;
+    if (every == 0)
+        return 1;
+    return last > 0 ? 1 + (last - 1) / every - t->state.optimizer.step / every : -1;
+}
+
 static void begin_outputs(Trainer *t)
 {
     const TrainConfig *config = t->config;
     const TrainContext *context = t->context;
-    const int64_t step = t->state.optimizer.step, every = config->save_checkpoint_steps;
-    StorePlan plan = {context->start ? context->start->path : NULL, state_bytes(&t->state, config->average_decay > 0),
-                      -1, dataset_has_validation(context->dataset)};
-    if (is_finished(t))
-        plan.scheduled_saves = 0;
-    else if (config->train_steps > 0 || every == 0)
-        plan.scheduled_saves = 1 + (every ? (config->train_steps - 1) / every - step / every : 0);
+    const StorePlan plan = {
+        .start_path = context->start ? context->start->path : NULL,
+        .checkpoint_bytes = state_bytes(&t->state, config->average_decay > 0),
+        .scheduled_saves = times_due(t, config->save_checkpoint_steps),
+        .validations = dataset_has_validation(context->dataset) ? times_due(t, config->valid_steps) : 0,
+    };
     store_begin(context->store, &plan);
-    metrics_begin(context->metrics, t->state.run.id, step);
+    metrics_begin(context->metrics, t->state.run.id, t->state.optimizer.step);
 }
 
 /* A run on new data that begins at or past its last step would save nothing, and look like a success. */

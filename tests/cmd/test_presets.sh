@@ -48,7 +48,7 @@ holds chosen " -share_embeddings -share_decoder_embeddings -add_qkvbias -add_ffn
 choose "${tiny[@]}"
 holds chosen " -word_vec_size 16 "
 holds chosen " -share_embeddings "
-lacks chosen " -keep_best "
+holds chosen " -early_stopping_criteria accuracy "
 holds chosen " -valid_steps "
 holds chosen " -both_directions "
 # Two of the 600 pairs are in the validation set.
@@ -79,6 +79,7 @@ steps_for() {
     planned_steps -data many
 }
 equal "$(steps_for 40) $(steps_for 45) $(steps_for 140)" "4400 8800 17600"
+equal "$(planned_steps -data bare -preset base -layers 1 -optim muon)" 200000 # Muon keeps its steps on a small corpus
 
 # Overriding.
 choose "${tiny[@]}" -enc_layers 1
@@ -123,6 +124,8 @@ choose "${tiny[@]}" -dropout 0
 lacks chosen consistency
 choose "${tiny[@]}" -single_pass
 lacks chosen linear
+choose "${tiny[@]}" -single_pass -time_budget 1h
+lacks chosen -both_directions
 echo "share_embeddings: false" >off.yaml
 untied=$(count_parameters "${tiny[@]}" -config off.yaml)
 equal "$(count_parameters "${tiny[@]}" -share_embeddings=false)" "$untied"

@@ -100,6 +100,7 @@ static bool read_plan(const Value *section, RunPlan *plan)
     /* These are zero if absent. */
     value_number(dict_get(section, "decay_fraction"), &plan->decay_fraction);
     value_number(dict_get(section, "validation_seconds"), &plan->validation_seconds);
+    read_step(section, "patience", &plan->patience);
     read_step(section, "patience_from", &plan->patience_from);
     read_step(section, "warmup_cut", &plan->warmup_cut);
     return value_number(dict_get(section, "budget"), &plan->budget) &&
@@ -118,6 +119,7 @@ static void write_plan(Buffer *out, const RunPlan *plan)
     put_int_entry(out, "step_limit", plan->step_limit);
     put_float_entry(out, "decay_fraction", plan->decay_fraction);
     put_float_entry(out, "validation_seconds", plan->validation_seconds);
+    put_int_entry(out, "patience", plan->patience);
     put_int_entry(out, "patience_from", plan->patience_from);
     put_int_entry(out, "warmup_cut", plan->warmup_cut);
     put_int_entry(out, "decay_after", plan->decay.after_step);

@@ -33,5 +33,5 @@ typedef struct StorePlan {
     const char *start_path; /* the -train_from file, which is never pruned; or NULL */
     uint64_t checkpoint_bytes;
     int64_t scheduled_saves; /* by -save_checkpoint_steps, from now to the end; -1 if there is no last step */
-    bool validates;
+    int64_t validations;     /* likewise */
 } StorePlan;

@@ -253,12 +253,15 @@ const char *format_size(char text[SIZE_TEXT], double bytes)
 static int64_t future_file_count(const CheckpointStoreConfig *config, const StorePlan *plan, const CheckpointDir *dir)
 {
     enum { BY_CLOCK = 2, FOR_A_CACHING_MOUNT = 2 };
-    const int64_t best = plan->validates ? store_best_count(config) : 0;
-    const int64_t extra = best + (dir->kind >= STORAGE_CACHED ? FOR_A_CACHING_MOUNT : 0);
-    const int64_t all = plan->scheduled_saves < 0 ? -1 : plan->scheduled_saves + extra + BY_CLOCK;
+    const int64_t best = plan->validations ? store_best_count(config) : 0;
+    const int64_t guards = dir->kind >= STORAGE_CACHED ? FOR_A_CACHING_MOUNT : 0;
+    /* With -keep_best, a checkpoint that has been beaten stays until -keep_checkpoint removes it. */
+    const int64_t by_score = config->keep_best ? plan->validations : best;
+    const int64_t all =
+        plan->scheduled_saves < 0 || by_score < 0 ? -1 : plan->scheduled_saves + by_score + guards + BY_CLOCK;
     if (config->keep_checkpoint < 0)
         return all;
-    const int64_t kept = MAX(config->keep_checkpoint + extra - (int64_t)dir->count, 0) + 1;
+    const int64_t kept = MAX(config->keep_checkpoint + best + guards - (int64_t)dir->count, 0) + 1;
     return all < 0 ? kept : MIN(all, kept);
 }
 

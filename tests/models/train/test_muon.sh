@@ -72,9 +72,11 @@ cp stalled/m_step_7.pt rest
 ok "${stalled[@]}" -save_model rest/m -train_steps 100
 same_files {stalled,rest}/m_step_15.pt
 ok "${stalled[@]}" -save_model rest/m -train_steps 100
-holds err "To go on, raise -train_steps"
-# An extension has its whole patience again.
+holds err "To go on, raise -early_stopping"
+# An extension has its whole patience again. No flags would repeat it.
 ok "${stalled[@]}" -save_model rest/m -train_steps 101
-holds err "is that of -train_steps 50 "
+holds err "The plan for -early_stopping ends at step 50."
 ok "${stalled[@]}" -save_model timed/m -time_budget 1h
 equal "$(steps_in timed)" "2 7 14 15"
+ok "${stalled[@]}" -save_model timed/m -time_budget 1h -early_stopping 3
+holds err "The plan for -early_stopping ends at step 55."

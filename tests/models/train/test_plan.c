@@ -115,8 +115,8 @@ static void early_stopping_brings_the_decay_forward(void **state)
     (void)state;
     RunPlan plan = {0};
     run(&plan, thousand_seconds, 0, 1, 200);
-    plan_decay_now(&plan, 200);
-    plan_decay_now(&plan, 300);
+    plan_decay_now(&plan, 200, 0);
+    plan_decay_now(&plan, 300, 0);
     assert_int_equal(plan.decay.after_step, 200);
     assert_int_equal(run(&plan, thousand_seconds, 200, 1, INT64_MAX), 500);
     assert_false(plan.out_of_time);

@@ -15,6 +15,7 @@ ok "${run[@]}" -save_model replayed/m "${plan[@]}" -save_checkpoint_steps "$last
 same_weights {timed,replayed}/m_step_"$last".pt || die "the plan gives other weights"
 ok "${run[@]}" -save_model timed/m -time_budget 0.4s
 holds err "To go on, raise -time_budget"
+refused 2 "is from a run with -time_budget 0.4s; give that again" "${run[@]}" -save_model timed/m
 ok "${run[@]}" -save_model timed/m -time_budget 1h -train_steps $((last + 5))
 equal "$(steps_in timed | awk '{ print $NF }')" $((last + 5))
 
@@ -40,7 +41,7 @@ holds <(grep -m 1 -E "Validation BLEU|The plan for" err) "Validation BLEU"
 for preset in tiny small base; do
     ok train -data data -preset $preset -layers 1 -rnn_size 16 -transformer_ff 16 -batch_size 8 -threads 1 \
         -save_model $preset/m -time_budget 0.001s
-    holds err "-time_budget takes -train_steps 0"
+    holds err "lifts the limit on steps, with -train_steps 0"
     equal "$(steps_in $preset)" 1
 done
 toy_data other 100 2

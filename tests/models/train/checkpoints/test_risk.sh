@@ -54,6 +54,9 @@ holds err "INFO] A checkpoint takes $(awk "BEGIN { printf \"%.1f\", $(stat -c %s
 holds err "for 5 more, and"
 ok "${wide[@]}" -save_model drive/sized
 holds err "for 7 more, and" # with the two that outlast a late upload
+# -keep_best may save at every validation, and alone it removes none of those.
+ok "${wide[@]}" -save_model scored/m -train_steps 6 -save_checkpoint_steps 0 -valid_steps 1 -keep_best 1
+holds err "for 9 more, and"
 endless=("${wide[@]}" -train_steps 2000000000000 -max_time 0.001s)
 refused 75 "-max_time" "${endless[@]}" -save_model endless/m
 grep -qE "WARNING.* needs up to [0-9.]+ EB .* only .* is free.*-keep_checkpoint N" err || die "no warning: $(cat err)"
