@@ -48,6 +48,7 @@ holds chosen " -share_embeddings -share_decoder_embeddings -add_qkvbias -add_ffn
 choose "${tiny[@]}"
 holds chosen " -word_vec_size 16 "
 holds chosen " -share_embeddings "
+lacks chosen " -keep_best "
 holds chosen " -early_stopping_criteria accuracy "
 holds chosen " -valid_steps "
 holds chosen " -both_directions "
